@@ -5,14 +5,14 @@ regions:
     homophily: {high: 0.45}
     label_rate: {high: 0.07}
   order: [trees_narrow, mlp_hints, near_agree, mlp_place, gcn_agree, trees_wide, gcn_plain, sage, appnp_agree,
-    res_deep, mlp_rows, gcn_place, mlp_strict, grand_norm, mlp_labels, rows_agree, gaug_trim, grand_edges,
+    res_deep, mlp_rows, gcn_place, mlp_strict, mlp_labels, grand_norm, rows_agree, gaug_trim, grand_edges,
     grand_sharp]
 - when:
     features: {high: 0}
     homophily: {high: 0.45}
     label_rate: {low: 0.07, high: 0.3}
   order: [mlp_place, mlp_rows, trees_narrow, gcn_plain, rows_agree, mlp_labels, gcn_agree, gcn_place,
-    mlp_hints, trees_wide, sage, linear_rows, res_deep, gaug_trim, linear_near, grand_sharp, grand_nodes]
+    mlp_hints, trees_wide, sage, res_deep, linear_rows, gaug_trim, grand_sharp, linear_near, grand_nodes]
 - when:
     features: {high: 0}
     homophily: {high: 0.45}
@@ -25,7 +25,8 @@ regions:
     homophily: {low: 0.45}
     label_rate: {high: 0.07}
   order: [gcn_plain, knn, trees_narrow, trees_wide, gaug_trim, gcn_agree, mlp_labels, res_shallow, appnp_agree,
-    gcn_walks, rows_agree, grand_norm, own_agree, grand_edges, res_deep, mlp_place, sage, grand_sharp]
+    gcn_walks, rows_agree, grand_norm, res_deep, own_agree, label_propagation, grand_edges, mlp, appnp,
+    sage, mlp_place, grand_sharp]
 - when:
     features: {high: 0}
     homophily: {low: 0.45}
@@ -51,7 +52,7 @@ regions:
     homophily: {high: 0.45}
     label_rate: {low: 0.07, high: 0.3}
   order: [mlp_hints, mlp_rows, gcn_plain, trees_narrow, rows_agree, mlp_place, trees_wide, res_deep, gaug_trim,
-    gcn_agree, gcn_place, mlp_labels, sage, grand_sharp, linear_rows, linear_near, grand_nodes]
+    gcn_agree, mlp_labels, gcn_place, sage, grand_sharp, linear_rows, linear_near, grand_nodes]
 - when:
     features: {high: 300}
     homophily: {high: 0.45}
@@ -62,16 +63,16 @@ regions:
     features: {high: 300}
     homophily: {low: 0.45}
     label_rate: {high: 0.07}
-  order: [gcn_plain, trees_narrow, trees_wide, gaug_trim, knn, near_agree, gcn_agree, mlp_place, mlp_labels,
-    res_deep, appnp_agree, rows_agree, gcn_walks, grand_sharp, grand_norm, mlp, grand_edges, gcn_own,
-    appnp, sage, own_agree]
+  order: [gcn_plain, trees_narrow, trees_wide, gaug_trim, knn, near_agree, gcn_agree, mlp_place, res_deep,
+    mlp_labels, appnp_agree, rows_agree, gcn_walks, grand_sharp, grand_norm, sage, grand_edges, mlp, own_agree,
+    appnp, label_propagation]
 - when:
     features: {high: 300}
     homophily: {low: 0.45}
     label_rate: {low: 0.07, high: 0.3}
   order: [mlp_hints, gcn_plain, trees_narrow, label_propagation, gcn_agree, mlp_place, gaug_trim, rows_agree,
-    linear_rows, mlp_labels, mlp, grand_sharp, own_agree, trees_wide, linear_near, gcn_walks, res_deep,
-    sage, grand_nodes]
+    linear_rows, mlp_labels, mlp, grand_sharp, own_agree, res_deep, trees_wide, linear_near, gcn_walks,
+    grand_nodes]
 - when:
     features: {high: 300}
     homophily: {low: 0.45}
@@ -84,21 +85,21 @@ regions:
     homophily: {high: 0.45}
     label_rate: {high: 0.07}
   order: [trees_narrow, mlp_place, near_agree, mlp_hints, gcn_agree, trees_wide, gcn_plain, sage, appnp_agree,
-    mlp_rows, gcn_place, grand_norm, mlp_strict, mlp_labels, rows_agree, grand_edges, res_deep, label_propagation,
+    mlp_rows, gcn_place, grand_norm, mlp_strict, mlp_labels, rows_agree, res_deep, grand_edges, label_propagation,
     gaug_trim]
 - when:
     features: {low: 301}
     homophily: {high: 0.45}
     label_rate: {low: 0.07, high: 0.3}
-  order: [mlp_place, trees_narrow, mlp_rows, gcn_plain, rows_agree, mlp_labels, appnp_agree, gcn_place,
-    mlp_hints, trees_wide, sage, grand_sharp, grand_norm, linear_near, grand_edges, label_propagation,
-    gcn_own, mlp_strict, appnp, knn, gaug_trim]
+  order: [mlp_place, trees_narrow, mlp_rows, near_agree, gcn_plain, mlp_labels, mlp_hints, appnp_agree,
+    gcn_place, trees_wide, sage, rows_agree, grand_sharp, grand_norm, mlp_strict, res_deep, grand_edges,
+    mlp, linear_near, label_propagation]
 - when:
     features: {low: 301}
     homophily: {high: 0.45}
     label_rate: {low: 0.3}
   order: [trees_narrow, mlp_place, near_agree, mlp_hints, appnp_agree, trees_wide, sage, mlp_strict, grand_norm,
-    gcn_place, gcn_plain, res_deep, mlp_rows, rows_agree, grand_edges, grand_sharp, mlp_labels]
+    gcn_place, res_deep, gcn_plain, mlp_rows, rows_agree, grand_edges, grand_sharp, mlp_labels]
 - when:
     features: {low: 301}
     homophily: {low: 0.45}
@@ -116,5 +117,5 @@ regions:
     homophily: {low: 0.45}
     label_rate: {low: 0.3}
   order: [trees_narrow, mlp_labels, near_agree, mlp_place, appnp_agree, knn, trees_wide, sage, gaug_trim,
-    grand_norm, mlp_strict, gcn_plain, gcn_place, mlp, label_propagation, grand_edges, appnp, linear_near,
-    grand_sharp, res_deep]
+    grand_norm, mlp_strict, gcn_plain, gcn_place, mlp, label_propagation, grand_edges, res_deep, appnp,
+    linear_near, grand_sharp]

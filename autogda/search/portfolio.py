@@ -125,8 +125,11 @@ def starting_points(space: Space, problem: Problem) -> list[Params]:
     measured, entries = measure(problem), candidates()
     regions = (r for r in read_yaml(ORDERS)["regions"] if applies(r["when"], measured))
     order: list[str] = next(regions)["order"]
-    first, *others = [*order, *entries]
-    names = dict.fromkeys([first, *_portfolio()["floors"], *others])
+    names = list(dict.fromkeys([*order, *entries]))
+    for name, latest in _portfolio()["floors"].items():
+        place = min(names.index(name), latest - 1)
+        names.remove(name)
+        names.insert(place, name)
     return node_points(space, map(entries.__getitem__, names), measured, problem.extensions)
 
 

@@ -6,8 +6,8 @@ featureless: [degree, spectral, walks]
 # Weight decay stands in for labels, so above `labels` it shrinks with their number, though not to
 # less than `least` unless it was less already.
 decay: {labels: 150, least: 0.0002}
-# These come second whatever the order, so that even a short fit cannot lose to them.
-floors: [label_propagation]
+# The latest place of each, whatever the order: an ensemble that has tried them can fall back on them.
+floors: {label_propagation: 2, trees_narrow: 6, trees_wide: 12}
 # Self-training starts on these. They are quick and lightly regularised, which suits many labels.
 students: [near_agree, rows_agree]
 # What every network has unless it says otherwise. Its own `features` follow its `scaling`.

@@ -6,7 +6,7 @@ from autogda import InputError, Pipeline
 from autogda.augment.table import AUGMENTATIONS
 from autogda.features.table import FEATURES
 from autogda.search.budget import Budget
-from autogda.search.portfolio import measure, starting_points
+from autogda.search.portfolio import candidates, measure, starting_points
 from autogda.spaces.build import build_space
 from autogda.spaces.overrides import read_spec, step_offer
 from tests.graphs import blocks, problem_of
@@ -107,6 +107,20 @@ def test_starting_points_follow_the_graph_and_stay_inside_the_space():
         space = space_of(spec)
         points = starting_points(space, PROBLEM)
         assert points and all(map(space.holds, points))
+
+
+@pytest.mark.parametrize("homophily", [0.1, 0.9])
+def test_label_propagation_and_trees_come_early_whatever_the_order(
+    homophily, tmp_path, monkeypatch
+):
+    networks = [name for name, entry in candidates().items() if "model" in entry]
+    (tmp_path / "orders.yaml").write_text(f"regions: [{{when: {{}}, order: {networks}}}]")
+    monkeypatch.setattr("autogda.search.portfolio.ORDERS", tmp_path / "orders.yaml")
+    problem = problem_of(blocks(nodes=900, homophily=homophily))
+    space = space_of(None, problem)
+    first = [space.pipeline(point) for point in starting_points(space, problem)[:6]]
+    members = [[step.name for step in pipeline.member] for pipeline in first]
+    assert members[1] == ["label_propagation"] and ["lightgbm"] in members
 
 
 def test_costly_steps_enter_only_when_the_time_limit_affords_them():
