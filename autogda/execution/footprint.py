@@ -10,8 +10,8 @@ _CACHE_SHARE = 0.2
 # A trial may take this many times its predicted memory.
 _MARGIN = 1.2
 _MOST_CACHE = 2e9
-# Of more free memory than this, a fit leaves up to half to other programs unless it needs it.
-_FREELY_TAKEN = 1e10
+# Unless it needs more, a fit takes this share of the free memory or these bytes, whichever is more.
+_USUAL_SHARE, _FREELY_TAKEN = 0.4, 1.1e10
 # The predictions for all nodes that the driver holds at once, while it blends and writes them.
 _PREDICTION_COPIES = 12
 
@@ -29,7 +29,7 @@ def beside_workers(problem: Problem) -> float:
 def total_room(problem: Problem, limit_gb: float | None, sparing: bool) -> float:
     """The bytes that all workers on this machine may take together."""
     free = usable_memory() + _driver_bytes(problem)
-    usual = max(free / 2, _FREELY_TAKEN) if sparing else inf
+    usual = max(_USUAL_SHARE * free, _FREELY_TAKEN) if sparing else inf
     return min(free, limit_gb * 1e9 if limit_gb else usual) - beside_workers(problem)
 
 
