@@ -4,6 +4,7 @@ from autogda.augment import (
     consistency,
     dropping,
     imputation,
+    label_input,
     labelling,
     local,
     mixup,
@@ -18,6 +19,8 @@ AUGMENTATIONS: dict[str, type[Augmentation]] = {
     "local_features": local.LocalFeatures,
     **EDGE_AUGMENTATIONS,
     "graph_smote": oversampling.GraphSmote,
+    # After the steps that read features, which would find a node's own label among them.
+    "label_input": label_input.LabelInput,
     "label_teacher": labelling.LabelTeacher,
     "pseudo_label": labelling.PseudoLabel,
     "co_training": labelling.CoTraining,

@@ -9,14 +9,18 @@ from autogda.errors import check_count
 from autogda.features.generated import Generator
 from autogda.features.scaling import apply_standard, fit_standard
 from autogda.graph.data import GraphData, Size, State, Transform
-from autogda.graph.labels import count_outputs, seeded_rows, store_labels, stored_labels
+from autogda.graph.labels import (
+    MOST_OUTPUTS,
+    count_outputs,
+    seeded_rows,
+    store_labels,
+    stored_labels,
+)
 from autogda.graph.matrices import random_walk, unit_rows, without_loops
 from autogda.graph.sparse import multiply
 from autogda.graph.spectral import principal_basis
 
 _COUNT_WIDTH = 32
-# Label features take two columns per output, so they are not searched beyond this many.
-_MOST_OUTPUTS = 128
 # A mean over few labelled neighbours is pulled to the overall mean by this many labels' worth.
 _PRIOR = 0.5
 
@@ -123,7 +127,7 @@ class NeighbourLabels(Generator):
 
     @classmethod
     def suits(cls, data: GraphData) -> bool:
-        return data.adjacency.nnz > 0 and count_outputs(data) <= _MOST_OUTPUTS
+        return data.adjacency.nnz > 0 and count_outputs(data) <= MOST_OUTPUTS
 
     @classmethod
     def seconds(cls, size: Size) -> float:

@@ -4,6 +4,9 @@ import numpy as np
 
 from autogda.graph.data import GraphData, State
 
+# Steps that make columns of each output's labels are not searched beyond this many.
+MOST_OUTPUTS = 128
+
 
 def count_outputs(data: GraphData) -> int:
     """The targets, or the classes up to the last that has a label in `data`."""

@@ -100,7 +100,7 @@ pipelines:
     dropout: 0.5
     input_dropout: 0.2
     weight_decay: 0.0005
-  res_deep:
+  res_deep: &deep
     model: resgcn
     when: {labels: {low: 1000}}
     scaling: *plain
@@ -111,6 +111,10 @@ pipelines:
     dropout: 0.2
     weight_decay: 0.000001
     patience: 120
+  res_labels:
+    <<: *deep
+    when: {labels: {low: 300}, label_rate: {low: 0.2}}
+    augment: [label_input]
 
   # Learning from unlabelled nodes.
   own_agree:

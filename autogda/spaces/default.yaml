@@ -36,7 +36,7 @@ augment:
     - [gaug_m, knn_edges, adaedge, diffusion, virtual_node]
     - [drop_edge, drop_edge_centrality, drop_node_edges, add_edge, subgraph, learned_drop, gaug_o]
     - [drop_node, mask_features, shuffle_features, feature_noise, adversarial, local_features]
-    - [consistency, pseudo_label, co_training, label_teacher, mixup, graph_smote]
+    - [consistency, pseudo_label, co_training, label_teacher, label_input, mixup, graph_smote]
   feature_propagation: {steps: [5, 2, 20]}
 
   gaug_m:
@@ -79,6 +79,7 @@ augment:
   pseudo_label: {share: {low: 0.3, high: 0.9}, rounds: [1, 2, 3]}
   co_training: {share: {low: 0.3, high: 0.9}, rounds: [1, 2]}
   label_teacher: {share: [0.03, 0.1, 0.2], hops: [3, 10]}
+  label_input: {rate: [0.15, 0.3, 0.5], weight: [1.0, 0.3]}
   mixup: {weight: {low: 0.3, high: 2.0, log: true}, unlabelled: [0.0, 0.3, 1.0], alpha: [0.2, 1.0]}
   graph_smote: {fill: [0.3, 0.6, 1.0]}
 

@@ -157,7 +157,7 @@ def test_works_for_each_task_it_declares(name):
 def test_declares_its_costs_and_width(name):
     model, kind = model_of(small(), name), AUGMENTATIONS[name]
     data, step = model.prepared.training, kind()
-    size = data.original.size
+    size = replace(data.original.size, outputs=model.task.outputs)
     assert isinstance(step, Augmentation)
     assert kind.suits(data.original)
     assert data.size.features - size.features == step.added_features(size)[0]

@@ -7,6 +7,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 
+from autogda import train
 from autogda.augment.labelling import PseudoLabel, confident
 from autogda.augment.oversampling import GraphSmote
 from autogda.graph.matrices import to_dense
@@ -43,6 +44,33 @@ def test_pseudo_labels_grow_in_stages():
     step = PseudoLabel(share=0.6, rounds=3)
     added = [len(step.revise(data, {}, scores, round)["nodes"]) for round in (1, 2, 3)]
     assert added == pytest.approx([54, 108, 162], abs=3)
+
+
+@pytest.mark.parametrize("features", ["dense", "sparse"])
+def test_label_input_hides_whole_labels_in_training_and_none_in_prediction(features):
+    graph = blocks(features=features, split=(0.6, 0.2))
+    model = model_of(graph, "label_input", {"rate": 0.3})
+    views, data = watch(model), model.prepared.training
+    model.loss(1)
+    model.predict()
+    trained, predicted = (view.x.to_dense().cpu().numpy() for view in views)
+    known, y = data.labelled, classes_of(graph)
+    assert np.array_equal(predicted[known, -4:-1].argmax(1), y[known])
+    assert np.array_equal(np.flatnonzero(predicted[:, -4:].any(1)), np.sort(known))
+    hidden = ~trained[:, -4:].any(1)
+    assert hidden[known].mean() == pytest.approx(0.3, abs=0.1)
+    assert np.array_equal(trained[~hidden], predicted[~hidden])
+    assert np.array_equal(trained[:, :-4], predicted[:, :-4])
+
+
+@pytest.mark.parametrize("batches", [{}, {"batch_size": 90}])
+def test_label_input_finds_labels_that_only_neighbours_labels_tell(batches):
+    graph = blocks(signal=0, split=(0.6, 0.2))
+    plain, told = (
+        train(graph, pipeline_of(name, model="sage", epochs=60, **batches)).evaluate()["accuracy"]
+        for name in (None, "label_input")
+    )
+    assert told > max(0.85, plain + 0.1)
 
 
 @pytest.mark.parametrize("name", ["pseudo_label", "label_teacher", "co_training"])
