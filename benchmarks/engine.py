@@ -4,15 +4,17 @@ Two layers, width 64, four heads, no input dropout, 200 epochs, validation every
 included. Each side runs in a process of its own with the same threads, from the same PyG `Data`.
 PyG is tried with an edge list and with a CSR adjacency, and the faster form counts. Memory is the
 peak above the loaded data, less the pages of library code, and is read from Linux's /proc.
+On a GPU both run in one process, after a run that loads their kernels, and memory is the GPU's.
 """
 
 import argparse
+import gc
 import multiprocessing
 import resource
 import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
+from functools import lru_cache, partial
 from itertools import product
 from pathlib import Path
 from statistics import geometric_mean, mean
@@ -37,6 +39,7 @@ EPOCHS, WIDTH, HEADS = 200, 64, 4
 MOST_BYTES = 12 * 2**30
 
 
+@lru_cache(1)
 def pyg_data(name: str) -> Data:
     graph = load(name)
     masks = {"train_mask": TRAIN, "val_mask": VAL, "test_mask": TEST}
@@ -98,9 +101,8 @@ def _measured(side: partial, name: str, threads: int) -> dict:
     data = pyg_data(name)
     Path("/proc/self/clear_refs").write_text("5")  # forget the peak of loading
     before = psutil.Process().memory_info()
-    if side.keywords["device"] == "cpu":  # an edge list of wide features can exceed any memory
-        limit = psutil.Process().memory_info().vms + MOST_BYTES
-        resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
+    limit = before.vms + MOST_BYTES  # an edge list of wide features can exceed any memory
+    resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
     try:
         result = side(data)
     except RuntimeError as error:
@@ -117,13 +119,23 @@ def isolated(side: partial, name: str, threads: int) -> dict:
         return pool.submit(_measured, side, name, threads).result()
 
 
+def on_gpu(side: partial, name: str, threads: int) -> dict:
+    torch.set_num_threads(threads)
+    side(data := pyg_data(name))
+    gc.collect()
+    torch.cuda.reset_peak_memory_stats()
+    before = torch.cuda.memory_allocated()
+    return side(data) | {"megabytes": (torch.cuda.max_memory_allocated() - before) / 1e6}
+
+
 def speed(name: str, model: str, given: argparse.Namespace) -> dict:
     common = {"model": model, "device": given.device, "seed": 0}
-    ours = isolated(partial(run_ours, **common), name, given.threads)
+    run = isolated if given.device == "cpu" else on_gpu
+    ours = run(partial(run_ours, **common), name, given.threads)
     sides = [
         partial(run_pyg, **common, csr=csr, allowed=given.pyg_seconds) for csr in (False, True)
     ]
-    forms = [isolated(side, name, given.threads) for side in sides]
+    forms = [run(side, name, given.threads) for side in sides]
     theirs = min(forms, key=lambda result: result["seconds"])
     return {
         "ours_ms": 1000 * ours["seconds"] / EPOCHS,

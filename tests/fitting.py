@@ -12,9 +12,10 @@ class InProcess(LocalExecutor):
 
     def __init__(self, devices, threads):
         super().__init__([], threads)
+        self.device = devices[0]
 
     def start(self, problem, *_):
-        self.workspace = Workspace(problem)
+        self.workspace = Workspace(problem, self.device)
 
     def collect(self, timeout):
         job = self._jobs.get_nowait()

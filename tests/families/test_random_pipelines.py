@@ -1,5 +1,6 @@
 """Any point of any task's space trains on awkward input, is saved, and predicts the same again.
 
+With a GPU, pipelines train there and are loaded on the CPU.
 For a wider search, set `AUTOGDA_DRAWS` to the number of pipelines for each task and shape.
 """
 
@@ -12,6 +13,7 @@ import pytest
 
 from autogda import InputError, Solver
 from autogda.config import Options
+from autogda.execution.resources import choose_device
 from autogda.families.links.split import without_pairs
 from autogda.families.table import family_for
 from autogda.runs.directory import RunDirectory
@@ -19,6 +21,7 @@ from autogda.search.records import judge
 from autogda.training.workspace import Workspace
 from tests.families.awkward import SHAPES, many_graphs, one_graph
 
+DEVICE = choose_device("auto")
 DRAWS = int(os.environ.get("AUTOGDA_DRAWS", "1"))
 # The task option, the input, and the kind of its labels.
 TASKS = {
@@ -45,13 +48,13 @@ CASES += [(task, "molecules") for task in TASKS if TASKS[task][1] is many_graphs
 def posed(task, shape, seed=0, spec=None):
     option, make, labels = TASKS[task]
     given = make(shape, labels, seed)
-    options = Options(task=option, seed=seed, device="cpu")
+    options = Options(task=option, seed=seed, device=DEVICE)
     return given, family_for(given, option)(given, options, spec or {}, {})
 
 
 def fit_one(family, pipeline, seed, path):
     """The stages of a fit around a single trial, in this process. An odd seed also refits."""
-    directory, workspace = RunDirectory.at(path), Workspace(family.problem)
+    directory, workspace = RunDirectory.at(path), Workspace(family.problem, DEVICE)
     with directory.writing(family.manifest, family.ids):
         ledger, trial = family.ledger(directory, lambda record: None), family.trial(pipeline, seed)
         outcome, refitted = trial.run(workspace), {}
@@ -80,7 +83,7 @@ def check(task, given, family, pipeline, seed, path):
     model, graph = fit_one(family, pipeline, seed, path), family.graph
     loaded, ids = Solver.load(path, device="cpu"), graph.ids
     assert loaded.best_pipeline == pipeline
-    expected = outputs(model.answers(None, "cpu", family.extensions), task, ids)
+    expected = outputs(model.answers(None, DEVICE, family.extensions), task, ids)
     assert_close(outputs(loaded.answers(), task, ids), expected)
     if TASKS[task][1] is many_graphs:
         assert_close(loaded.answers(given).predictions, expected)

@@ -46,7 +46,7 @@ def test_trees_learn_an_interaction_that_a_linear_model_cannot():
 
 
 def test_correct_and_smooth_gives_an_mlp_the_graph():
-    graph = blocks(signal=0.3, degree=12)
+    graph = blocks(nodes=900, signal=0.3, degree=12)
     plain = train(graph, REFINED.replace(post=())).val_score
     for options in ({"correction": 1.0, "smoothing": 0.0}, {"correction": 0.0, "smoothing": 0.8}):
         refined = REFINED.replace(post={"name": "correct_smooth", **options})
