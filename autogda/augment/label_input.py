@@ -51,7 +51,7 @@ class LabelInput(Augmentation):
         return store_labels(data.original, task.outputs) | columns
 
     def apply(self, data: GraphData, state: State) -> GraphData:
-        nodes, rows = stored_labels(data, state)
+        nodes, rows = stored_labels(data.original, state)
         rows = (rows - state["center"]) / state["scale"]
         return data.with_features(self.weight * seeded_rows(data, nodes, rows))
 

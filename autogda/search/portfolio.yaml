@@ -7,7 +7,7 @@ featureless: [degree, spectral, walks]
 # less than `least` unless it was less already.
 decay: {labels: 150, least: 0.0002}
 # The latest place of each, whatever the order: an ensemble that has tried them can fall back on them.
-floors: {label_propagation: 2, trees_narrow: 6, trees_wide: 12}
+floors: {label_propagation: 2, trees_narrow: 3, trees_wide: 12}
 # Self-training starts on these. They are quick and lightly regularised, which suits many labels.
 students: [near_agree, rows_agree]
 # What every network has unless it says otherwise. Its own `features` follow its `scaling`.

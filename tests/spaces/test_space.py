@@ -118,9 +118,9 @@ def test_label_propagation_and_trees_come_early_whatever_the_order(
     monkeypatch.setattr("autogda.search.portfolio.ORDERS", tmp_path / "orders.yaml")
     problem = problem_of(blocks(nodes=900, homophily=homophily))
     space = space_of(None, problem)
-    first = [space.pipeline(point) for point in starting_points(space, problem)[:6]]
+    first = [space.pipeline(point) for point in starting_points(space, problem)[:3]]
     members = [[step.name for step in pipeline.member] for pipeline in first]
-    assert members[1] == ["label_propagation"] and ["lightgbm"] in members
+    assert members == [[], ["label_propagation"], ["lightgbm"]]
 
 
 def test_costly_steps_enter_only_when_the_time_limit_affords_them():
